@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <thread>
 
 #include "host/base/statistics.hpp"
 #include "host/base/text.hpp"
@@ -88,16 +87,14 @@ SmLaunch SmTest::launch_for(const SmWork& work, Batch batch) {
 void SmTest::exercise(Unit unit, std::uint64_t key, Batch batch) {
   SmWork work{unit, key, about(unit).rounds,
               static_cast<std::uint32_t>(session_.device.block_shared_bytes / 4)};
-  std::vector<std::uint32_t> known;
-  std::jthread reckoner = start_thread([&known, work] { known = known_answers(work); });
+  auto known = std::async(std::launch::async, known_answers, work);
   SmLaunch launch = launch_for(work, batch);
 
   std::vector<SmAnswer> right;
   const auto run_and_check = [&](int launches) {
     Outcome outcome = run(work, launch, launches);
     if (right.empty()) {
-      reckoner.join();
-      right = right_answers(unit, known, outcome.reports);
+      right = right_answers(unit, known.get(), outcome.reports);
       test_checker(outcome, right, key);
     }
     check(outcome, right);

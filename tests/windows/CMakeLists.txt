@@ -19,6 +19,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins)
 set(CMAKE_SHARED_LIBRARY_PREFIX "")
 include(doctor/stand_ins.cmake)
 
+add_executable(short_thread short_thread.cpp)
+target_link_libraries(short_thread PRIVATE gpuvalidate_os)
+target_link_options(short_thread PRIVATE LINKER:--wrap=free,--wrap=__imp_ResumeThread)
+
 if(NOT GPUVALIDATE_HAVE_CUDA OR NOT NVML_FOUND)
   return()
 endif()

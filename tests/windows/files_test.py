@@ -89,6 +89,9 @@ class Files(WineCase):
         self.assertEqual(expected[0], "wrong: 0 0")
         self.assertEqual(self.output_of("wine", STAND_INS / "known_answers.exe").splitlines(), expected)
 
+    def test_a_thread_that_ends_before_its_start_has_returned_can_be_joined(self) -> None:
+        self.assertEqual(self.output_of("wine", STAND_INS / "short_thread.exe").split(), ["ran", "joined"])
+
     def test_no_kernel_takes_a_long(self) -> None:
         """It has 64 bits in the device code, which Linux's nvcc compiles, and 32 in the host's."""
         for header in (SOURCE / "kernels").glob("*.hpp"):
