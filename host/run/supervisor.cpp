@@ -64,8 +64,10 @@ void Supervisor::survey() {
   const auto stopping = [&] { return context_.stopping(); };
   // Without the persistence daemon, waking eight GPUs can take half a minute.
   const double patience_s = 90 * deadline_scale();
+  // A child dies with the thread that started it.
+  WorkerProcess& probe = probe_.emplace("probe", os::EnvironmentChanges());
   auto probing =
-      std::async(std::launch::async, [&] { return probe_driver({}, patience_s, stopping); });
+      std::async(std::launch::async, [&] { return await_driver(probe, patience_s, stopping); });
   const std::optional<std::string> kernel_log = os::read_kernel_log();
   journal.record("", RunStarted{.command = request.command,
                                 .level = request.level,
@@ -286,6 +288,7 @@ void Supervisor::execute(const std::function<void(GpuRunner&)>& job,
     }
   }
   context_.monitor.dismiss();
+  probe_->close_input();
   record_new_xids();
   record_network();
   context_.journal.record("", read_bus());

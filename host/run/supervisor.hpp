@@ -36,6 +36,8 @@ class Supervisor {
   void record_network();
 
   Context context_;
+  // While it lives, the driver keeps the GPUs ready for the next worker.
+  std::optional<WorkerProcess> probe_;
   std::optional<Driver> driver_;
   std::optional<Nvml> nvml_;
   std::optional<Finding> python_obstacle_;

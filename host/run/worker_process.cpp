@@ -109,9 +109,8 @@ void WorkerProcess::kill() {
   ending_.stderr_tail = child_->stderr_tail();
 }
 
-std::optional<Event> probe_driver(const os::EnvironmentChanges& environment, double seconds,
+std::optional<Event> await_driver(WorkerProcess& probe, double seconds,
                                   const WorkerProcess::StopTest& should_stop) {
-  WorkerProcess probe("probe", environment);
   std::optional<Event> seen;
   const auto outcome = probe.await({seconds, seconds}, should_stop, [&](Observation& observation) {
     if (std::holds_alternative<Driver>(observation.event)) {
@@ -120,6 +119,12 @@ std::optional<Event> probe_driver(const os::EnvironmentChanges& environment, dou
     return seen.has_value();
   });
   return outcome == WorkerProcess::Outcome::ended ? probe.ending() : seen;
+}
+
+std::optional<Event> probe_driver(const os::EnvironmentChanges& environment, double seconds,
+                                  const WorkerProcess::StopTest& should_stop) {
+  WorkerProcess probe("probe", environment);
+  return await_driver(probe, seconds, should_stop);
 }
 
 }  // namespace gv::run

@@ -50,6 +50,9 @@ class WorkerProcess {
 };
 
 // What libcuda says, or how the probe ended; nothing when stopped first.
+std::optional<Event> await_driver(WorkerProcess& probe, double seconds,
+                                  const WorkerProcess::StopTest& should_stop);
+// The same, from a probe that ends at once.
 std::optional<Event> probe_driver(const os::EnvironmentChanges& environment, double seconds,
                                   const WorkerProcess::StopTest& should_stop);
 

@@ -35,6 +35,16 @@ TEST_F(Operation, LeftAloneTheHeldRunPasses) {
   expect_clean(script(start_run + "release go; wait $run"));
 }
 
+TEST_F(Operation, TheProbeKeepsTheDriverReadyUntilTheRunEnds) {
+  play(
+      R"({"faults": [{"at": "cuInit", "does": "mark", "text": "probing", "once": true}], "gpus": [)" +
+      held_at("copy") + "]}");
+  expect_clean(script(start_run + R"(probe=/proc/$(reached probing); cat $probe/cmdline >during
+    release go; wait $run || exit; grep -s '^State:.[^Z]' $probe/status >after; exit 0)"));
+  EXPECT_THAT(read_text(sandbox.path() / "during"), HasSubstr("gpuvalidate-probe"));
+  EXPECT_EQ(read_text(sandbox.path() / "after"), "");
+}
+
 TEST_F(Operation, ASignalLeavesAPartialReport) {
   for (const std::string signal : {"INT", "TERM", "HUP"}) {
     play(held_at("copy"));

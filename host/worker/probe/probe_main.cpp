@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <iostream>
 
 #include "host/os/gpu_driver.hpp"
 #include "host/worker/channel.hpp"
@@ -105,4 +106,9 @@ int main(int argc, char** argv) {
     gv::worker::initialise(library, driver);
   }
   gv::worker::send(driver);
+  // Linux's driver takes 0.15 s to set a GPU up for the first CUDA process and to tidy up after the
+  // last. So this one stays until it is dismissed.
+  if (!driver.devices.empty() && !gv::os::has_wddm()) {
+    std::cin.get();
+  }
 }
