@@ -46,6 +46,7 @@ list_jobs() {
   echo "synccheck $all 0 core ${sharing[*]}"
   for check in llm.generate llm.generate_4bit; do
     echo "memcheck $all $llm_launches core $check"
+    echo "initcheck $all 0 core $check"
   done
   # A race shows in any launch, and racecheck is too slow for many.
   for tool in racecheck synccheck; do
