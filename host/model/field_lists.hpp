@@ -45,7 +45,7 @@ GV_FIELDS(Board, index, error, uuid, name, pci_address, pci_device_id, serial, v
           sram_threshold_exceeded, remapped_rows_uncorrected, banks_without_spare_rows,
           retired_pages_uncorrected, nvlink_crc_errors, requested_power_limit_w, max_power_limit_w,
           slowdown_margin_c, passed_through, memory_unrepairable, fabric_status, fabric_health,
-          nvlink_packet_errors, used_bytes, unreadable)
+          nvlink_packet_errors, used_bytes, reads_instant_power, unreadable)
 GV_FIELDS(LinkErrors, corrected, uncorrected)
 GV_FIELDS(BusDevice, address, device_id, driver, slot_width, path_gbs, errors)
 GV_FIELDS(Bus, gpus, confined, cuda_visible_devices, runs_dynamic_boost)

@@ -81,6 +81,7 @@ struct Board {
   std::optional<bool> virtual_gpu;
   std::optional<bool> passed_through;  // whole, into a virtual machine
   std::optional<bool> on_battery;
+  std::optional<bool> reads_instant_power;  // and not a mean over the last second
   std::optional<bool> persistent;
   std::optional<std::int64_t> free_bytes;
   std::optional<std::int64_t> used_bytes;  // by programs, without what the driver reserves

@@ -25,6 +25,33 @@ TEST(Llm, SaysThatItWasScaled) {
   EXPECT_THAT(alarms(result), IsEmpty());
 }
 
+// A load of 1.25 s, with a reading every tenth of a second.
+Check generation_drawing(const std::vector<double>& watts, bool is_instant) {
+  Case run;
+  run.before.reads_instant_power = run.after.reads_instant_power = is_instant;
+  run.check_s = 1.25;
+  run.measure_share("llm.generate", 0.8).load = {-1.25, 0};
+  for (std::size_t at = 0; at < watts.size(); ++at) {
+    run.extra.emplace_back(
+        Reading{.t_s = 0.03 + 0.1 * static_cast<double>(at), .power_w = watts[at]});
+  }
+  return *find_check(run.judged().gpus[0], "llm.generate");
+}
+
+TEST(Llm, AFewSwingsOfAnInstantReadingDoNotSetTheEnergy) {
+  const Check check =
+      generation_drawing({70, 300, 700, 750, 650, 700, 760, 700, 720, 700, 610, 720, 610}, true);
+  EXPECT_EQ(check.power_w, 700);
+  EXPECT_NEAR(check.metrics.at("joules_per_token"), 700 / *check.value, 1e-3);
+}
+
+TEST(Llm, AReadingThatIsAveragedCountsOnlyAfterASecond) {
+  EXPECT_EQ(
+      generation_drawing({70, 133, 196, 259, 322, 385, 448, 511, 574, 637, 700, 700, 700}, false)
+          .power_w,
+      700);
+}
+
 TEST(Llm, AWrongTokenNamesWhereItBegan) {
   Case run;
   run.measure_share("llm.generate", 0.8).mismatches = {

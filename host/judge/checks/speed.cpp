@@ -25,6 +25,9 @@ constexpr double impossible_clock = 3;
 // The power limit takes up to a second to bring a healthy card's clock down, and NVML may average
 // power over a second.
 constexpr double settling_s = 1, shortest_sagging_s = 2.5;
+// An instant reading is renewed ten times a second. At the power limit it swings by a tenth, so a
+// short load needs all of them.
+constexpr double instant_settling_s = 0.2;
 // Every card loses a little as it warms up.
 constexpr double noted_sag = 0.03, warned_sag = 0.10;
 // The step below its highest clock at which a laptop's memory often computes.
@@ -101,7 +104,9 @@ std::vector<Interval> settled_loads(const CheckContext& context) {
   std::vector<Interval> settled;
   if (const auto load = context.record.measurements.back()->load; load && !intervals.empty()) {
     const double ended_s = intervals.back().end_s;
-    settled.push_back({ended_s + load->start_s + settling_s, ended_s + load->end_s});
+    const double wait_s =
+        context.gpu.board().reads_instant_power == true ? instant_settling_s : settling_s;
+    settled.push_back({ended_s + load->start_s + wait_s, ended_s + load->end_s});
   }
   for (const Interval interval : intervals) {
     if (context.info.is_burn() && interval.end_s - interval.start_s >= 2 * settling_s) {

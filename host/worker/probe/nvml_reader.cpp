@@ -185,6 +185,7 @@ void NvmlReader::read_use(nvmlDevice_t handle, Board& board) const {
   read_group("power", board.unreadable, [&] {
     board.power_limit_w = thousandths(GV_READ(unsigned, nvmlDeviceGetEnforcedPowerLimit, handle));
   });
+  board.reads_instant_power = field(handle, instant_power_field).has_value();
   read_group("temperature", board.unreadable, [&] {
     board.slowdown_temperature_c = GV_READ(unsigned, nvmlDeviceGetTemperatureThreshold, handle,
                                            NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
