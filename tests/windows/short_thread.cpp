@@ -1,5 +1,5 @@
-// Joins a thread whose starter was held up, as on a busy machine. The linker puts the functions here
-// in place of the system's.
+// Joins a thread whose starter was held up, as on a busy machine. The linker puts the functions
+// here in place of the system's.
 
 #include <malloc.h>
 #include <windows.h>
